@@ -8,7 +8,7 @@ from matplotlib.patches import Patch, Rectangle
 
 from figures import limits
 from warpbench import reference, views
-from warpbench.studies.power_ablation import PAIR
+from warpbench.studies.gemm_variants import PAIR
 from warpbench.studies.wgmma_variants import edited
 from warpbench.suites.matmul import MATMUL
 from warpbook import style

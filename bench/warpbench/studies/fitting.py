@@ -10,6 +10,7 @@ import torch
 
 from warpbench.card import Card
 from warpbench.studies.ablation import Edits, edited
+from warpbench.studies.gemm_variants import FIRST
 from warpbench.suite import Suite
 from warpbench.suites.matmul import GELU, MATMUL
 from warpbench.timer import Contestant
@@ -23,7 +24,7 @@ from warpbook.ops.matmul.product import multiply
 OneTile = functools.partial(Plan, one_tile=True)
 
 NO_HEAD_START = (("min(my.steps, head_start)", "0"),)
-# B's lines are to be the first that L2 evicts. The policy's encoding is CUTLASS's.
+# B's lines are to be the first that L2 evicts.
 EVICT_FIRST = (
     *NO_HEAD_START,
     (
@@ -32,7 +33,9 @@ EVICT_FIRST = (
         "cp.async.bulk.tensor.3d.shared::cta.global.mbarrier::complete_tx::bytes"
         ".L2::cache_hint [%0], [%1, {%3, %4, %5}], [%2], %6;"
         :: "r"(shared_address(&stage.b)), "l"(&b), "r"(shared_address(&full)), "r"(k0),
-        "r"(my.origin.col), "r"(my.batch), "l"(0x12F0000000000000) : "memory");""",
+        "r"(my.origin.col), "r"(my.batch), "l"(FIRST) : "memory");""".replace(
+            "FIRST", FIRST
+        ),
     ),
 )
 

@@ -1,45 +1,24 @@
 """For chapter 24: what changes to the default GEMM save in cycles, and in time."""
 
-import dataclasses
 import random
 import statistics
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-import torch
-
 from warpbench.card import Card
-from warpbench.studies.ablation import Edits
-from warpbench.studies.wgmma_variants import edited
+from warpbench.studies.gemm_variants import (
+    EVICT_C,
+    PAIR,
+    SLEEPING,
+    Change,
+    at_the_power_limit,
+    line_up,
+)
 from warpbench.suites.matmul import MATMUL
 from warpbench.timer import Contestant
-from warpbench.tune import Task, inputs_for
-from warpbook.check import compare
 from warpbook.ops.matmul import OPERATOR
-from warpbook.ops.matmul.fitted import Plan, using
-from warpbook.ops.matmul.product import multiply
+from warpbook.ops.matmul.fitted import Plan
 
-# In seconds. A turn is one whole swing of the clock, whose first few are the widest.
-WARM_UP, SETTLING, TURN = 2.5, 0.1, 1.0
-SHORT_TURN, SHORT_TURNS = 0.002, 24  # too short for the clock to follow
-
-PAIR = Plan(128, 256, down=2)
-
-
-class Change:
-    """wgmma_fitted with this plan and these edits. Call it as `torch.matmul`."""
-
-    def __init__(
-        self, plan: Plan = PAIR, edits: Edits = (), is_right: bool = True
-    ) -> None:
-        code = edited("wgmma_fitted", edits)
-        self.kernel = dataclasses.replace(OPERATOR["wgmma_fitted"], code=code)
-        self.plan, self.is_right = plan, is_right
-
-    def __call__(self, a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-        with using(self.plan):
-            return multiply(self.kernel, a, b, None, None)
+SHORT_TURN, SHORT_TURNS = 0.002, 24  # seconds: too short for the clock to follow
 
 
 def _after(old: str, more: str) -> tuple[str, str]:
@@ -53,11 +32,6 @@ _STAGGERED = (  # the second consumer starts a step late. Neither may stand by.
         "meanwhile(step);",
         "if (is_first && step == 1 && index == 0) named_barrier_arrive(3, 256);",
     ),
-)
-_SLEEPING = (("p, [%1], %2;", "p, [%1], %2, 10000000;"),)  # nanoseconds, at most
-_STORE = '3d.global.shared::cta.bulk_group{} "\n        "[%0, {{%2, %3, %4}}], [%1]{};'
-_EVICT_FIRST = (
-    (_STORE.format("", ""), _STORE.format(".L2::cache_hint", ", 0x12F0000000000000")),
 )
 _NO_LOADS = (  # the ring is filled once, and multiplied over and over
     _after(
@@ -82,8 +56,8 @@ RACES = {
             "no_look_ahead": (PAIR, (("Plan::HOLDS>{size}", "false>{size}"),)),
             "no_multicast": (PAIR._replace(down=1),),
             "staggered": (PAIR, _STAGGERED),
-            "sleeping": (PAIR, _SLEEPING),
-            "evict_first": (PAIR, _EVICT_FIRST),
+            "sleeping": (PAIR, SLEEPING),
+            "evict_first": (PAIR, EVICT_C),
             "unchanged": (),
             "no_loads": (PAIR, _NO_LOADS, False),
         },
@@ -108,31 +82,15 @@ def _at_one_clock(contestants: dict[str, Contestant], card: Card) -> dict[str, f
 
 
 def _run(race: Race, card: Card) -> dict[str, Any]:
-    inputs = inputs_for(Task(MATMUL, MATMUL.parse(race.shape), torch.bfloat16), card)
-    a, b = inputs[0]
     changes = {name: Change(*arguments) for name, arguments in race.changes.items()}
-    with ThreadPoolExecutor() as pool:  # the first call compiles
-        products = pool.map(lambda change: change(a, b), changes.values())
-        expected = a.double() @ b.double()
-        for change, product in zip(changes.values(), products, strict=True):
-            if change.is_right:
-                compare(product, expected)
-
-    functions: dict[str, Callable[..., Any]] = {"baseline": torch.matmul, **changes}
-    contestants = {name: Contestant(f, inputs) for name, f in functions.items()}
-    contestants["baseline"].turn(WARM_UP, card)
-    seconds = {}
-    for name, contestant in contestants.items():
-        contestant.turn(SETTLING, card)
-        seconds[name] = contestant.turn(TURN, card)[0]
-    cycles = _at_one_clock(contestants, card)
+    contestants = line_up(MATMUL, race.shape, changes, card)
+    figures, cycles = (
+        at_the_power_limit(contestants, card),
+        _at_one_clock(contestants, card),
+    )
     return {
-        name: {
-            "us": round(seconds[name] * 1e6, 2),
-            "ratio": round(seconds["default"] / seconds[name], 4),
-            "ratio_at_one_clock": round(cycles[name], 4),
-        }
-        for name in contestants
+        name: {**found, "ratio_at_one_clock": round(cycles[name], 4)}
+        for name, found in figures.items()
     }
 
 
