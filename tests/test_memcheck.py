@@ -1,0 +1,56 @@
+"""scripts/memcheck.py: which calls it makes. The sanitizer itself needs a GPU."""
+
+import runpy
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+import warpbook
+from warpbook.files import checkout
+from warpbook.ops import operator
+from warpbook.ops.cases import Case
+
+SCRIPT = checkout() / "scripts/memcheck.py"
+script = SimpleNamespace(**runpy.run_path(str(SCRIPT)))
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_every_kernel_of_the_card_meets_each_of_its_cases(large):
+    planned = [
+        (kernel.op, kernel.name, id(trial.case), trial.dtype)
+        for trial in script.trials([], "sm_90a", large=large)
+        for kernel in trial.kernels
+    ]
+    wanted = [
+        (kernel.op, kernel.name, id(case), dtype)
+        for kernel in warpbook.kernels()
+        for case in operator(kernel.op).cases
+        for dtype in kernel.dtypes
+        if "sm_90a" in kernel.archs and case.takes(dtype)
+        if large or not case.gpu_only
+    ]
+    assert len(planned) == len(wanted)
+    assert set(planned) == set(wanted)
+
+
+def test_a_kernel_that_refuses_a_case_is_not_counted(device):
+    def scaled_by_blocks(data):
+        return [warpbook.quantize(data.normal(16, 256), "e4m3", 128) for _ in range(2)]
+
+    op, case = operator("scaled_matmul"), Case("blocks", scaled_by_blocks)
+    trial = script.Trial(case, torch.bfloat16, [op["wgmma"], op["mma"]])
+    assert script.run(trial, device) == [op["mma"]]
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs no GPU")
+@pytest.mark.parametrize(
+    ("op", "message"), [("add", "needs a GPU"), ("ad", "Did you mean 'add'?")]
+)
+def test_a_mistake_gets_one_line(op, message):
+    done = subprocess.run([sys.executable, SCRIPT, op], capture_output=True, text=True)
+    assert done.returncode == 1
+    (line,) = done.stderr.splitlines()
+    assert message in line
