@@ -23,6 +23,7 @@ from warpbook.runtime.target import default_device, target
 SANITIZER = (
     *("compute-sanitizer", "--tool", "memcheck", "--error-exitcode", "1"),
     *("--report-api-errors", "no"),
+    *("--launch-timeout", "0"),  # or it gives up on a slow `import torch`
     *("--kernel-name-exclude", "kns=_ZN2at"),  # torch's, which make the inputs
 )
 UNPOOLED = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}

@@ -42,6 +42,7 @@ def test_the_values_change_places():
     ("old", "new", "words"),
     [
         ("full.wait(0);", "", "still in flight"),
+        ("__cluster_dims__(2)", "__cluster_dims__(1)", "cluster of two blocks or more"),
         ("sizeof(inbox)", "2 * sizeof(inbox)", "still needs 512 bytes"),
     ],
 )

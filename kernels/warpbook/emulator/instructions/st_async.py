@@ -22,6 +22,10 @@ def _store(d: Decoder) -> Run:
 
     def run(g: Group) -> None:
         machine, addresses, barriers = g.machine, to(g), full(g)
+        if machine.threads.geometry.cluster_size == 1:  # as memcheck does
+            who = machine.threads.name(g.ids[0])
+            text = f"{who} uses st.async, which needs a cluster of two blocks or more."
+            raise Fault("bad cluster", text)
         for i in np.flatnonzero((addresses ^ barriers) >> RANK_SHIFT)[:1]:
             who = machine.threads.name(g.ids[i])
             text = f"{who} stores to one block, and names an mbarrier of another."

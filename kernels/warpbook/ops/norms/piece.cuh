@@ -43,7 +43,8 @@ struct Piece {
       fence_mbarrier_init();
       loaded.arrive_expecting(16 * count);
       if (count) bulk_load(vectors(), matrix + start + first, 16 * count, loaded);
-      for (Mbarrier& barrier : delivered) barrier.arrive_expecting(sizeof(slots[0]));
+      for (Mbarrier& barrier : delivered)
+        if (CLUSTER > 1) barrier.arrive_expecting(sizeof(slots[0]));
     }
     __syncthreads();
     cluster_arrive_relaxed();  // this block's barriers are ready
@@ -100,8 +101,13 @@ struct Piece {
     float4 sent = {};
     reinterpret_cast<Value&>(sent) = lanes_reduce<WARP_SIZE>(value, combine);
     float4& mine = slots[cluster_rank() * (WARPS / CLUSTER) + warp_index()];
-    if (lane_index() < CLUSTER) store_in_block(lane_index(), mine, sent, delivered);
-    delivered.wait(0);
+    if constexpr (CLUSTER > 1) {
+      if (lane_index() < CLUSTER) store_in_block(lane_index(), mine, sent, delivered);
+      delivered.wait(0);
+    } else {  // a block that is alone in its cluster may not use st.async
+      if (lane_index() == 0) mine = sent;
+      __syncthreads();
+    }
 
     value = {};
 #pragma unroll
