@@ -47,9 +47,19 @@ def trials(ops: Sequence[str], arch: str, *, large: bool) -> Iterator[Trial]:
                     yield Trial(case, dtype, takers)
 
 
+def end_on_a_chunk(args: Sequence[object]) -> None:
+    """memcheck counts 16 bytes for a cp.async that is told to read fewer. So a view's
+    storage may not end in the middle of a chunk. The emulator checks to the byte."""
+    for arg in args:
+        if isinstance(arg, torch.Tensor) and not arg.is_contiguous():
+            storage = arg.untyped_storage()
+            storage.resize_(storage.nbytes() + -storage.nbytes() % 16)
+
+
 def run(trial: Trial, device: torch.device) -> list[Kernel]:
     """Returns the kernels that were called."""
     args, called = trial.case.make(Data(trial.dtype, device)), []
+    end_on_a_chunk(args)
     for kernel in trial.kernels:
         function = operator(kernel.op).function
         try:

@@ -1,9 +1,11 @@
 """The changes that the studies of the default GEMMs time must be the ones described."""
 
+import re
+
 import pytest
 import torch
 
-from warpbench.studies import fp8_changes, small_changes
+from warpbench.studies import fp8_changes, placement, small_changes
 from warpbench.studies.gemm_variants import PAIR, Change, Launch
 from warpbench.suite import Shape
 from warpbench.suites.low_precision import operands as fp8_operands
@@ -73,3 +75,19 @@ def test_a_launch_differs_only_as_asked(monkeypatch):
         for args, named in seen
     ]
     assert found == [(2, {False}, 230_400), (6, {True}, 1024)]
+
+
+def test_sms_that_met_in_clusters_make_a_group():
+    clusters = [[0, 1, 6, 7], [2, 3, 4, 5], [6, 7, 10, 11]]
+    assert placement.groups_of(clusters, 12) == [[0, 3, 5], [1, 2], [4]]
+
+
+@pytest.mark.parametrize("sharing_a", [True, False])
+def test_a_group_gets_one_row_or_one_column_of_tiles(sharing_a):
+    groups = [list(range(first, 64, 8)) for first in (3, 1, 4, 0, 5, 7, 2, 6)]
+    (_, lookup), _ = placement.placed(groups, sharing_a=sharing_a)
+    places = list(map(int, re.search(r"= \{(.*?)\}", lookup)[1].split(",")))
+    assert sorted(places) == list(range(64))
+    for group in groups:
+        columns, rows = zip(*(divmod(places[pair], 8) for pair in group), strict=True)
+        assert len(set(rows if sharing_a else columns)) == 1

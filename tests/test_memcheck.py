@@ -11,7 +11,7 @@ import torch
 import warpbook
 from warpbook.files import checkout
 from warpbook.ops import operator
-from warpbook.ops.cases import Case
+from warpbook.ops.cases import Case, Data
 
 SCRIPT = checkout() / "scripts/memcheck.py"
 script = SimpleNamespace(**runpy.run_path(str(SCRIPT)))
@@ -43,6 +43,15 @@ def test_a_kernel_that_refuses_a_case_is_not_counted(device):
     op, case = operator("scaled_matmul"), Case("blocks", scaled_by_blocks)
     trial = script.Trial(case, torch.bfloat16, [op["wgmma"], op["mma"]])
     assert script.run(trial, device) == [op["mma"]]
+
+
+def test_only_a_view_with_gaps_is_given_room(device):
+    data = Data(torch.bfloat16, device)
+    whole, view = data.normal(9, 35), data.view((9, 35), (48, 1))
+    before = view.clone()
+    script.end_on_a_chunk([whole, view, None])
+    assert [x.untyped_storage().nbytes() for x in (whole, view)] == [630, 848]
+    assert view.equal(before)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs no GPU")
