@@ -128,6 +128,7 @@ def sanitize(name: str) -> None:
     tool, fault, pooled = SANITIZED[name]
     printed = run(
         *("compute-sanitizer", "--tool", tool, "--report-api-errors", "no"),
+        *("--launch-timeout", "0"),  # or it gives up on a slow `import torch`
         *("--print-limit", "1", "--show-backtrace", "device"),
         *(*SPECIMENS, fault),
         check=False,  # memcheck ends the program at its first error

@@ -33,9 +33,8 @@ EVICT_FIRST = (
         "cp.async.bulk.tensor.3d.shared::cta.global.mbarrier::complete_tx::bytes"
         ".L2::cache_hint [%0], [%1, {%3, %4, %5}], [%2], %6;"
         :: "r"(shared_address(&stage.b)), "l"(&b), "r"(shared_address(&full)), "r"(k0),
-        "r"(my.origin.col), "r"(my.batch), "l"(FIRST) : "memory");""".replace(
-            "FIRST", FIRST
-        ),
+        "r"(my.origin.col), "r"(my.batch), "l"("""
+        f'{FIRST}) : "memory");',
     ),
 )
 
