@@ -1,16 +1,14 @@
 """What each of wgmma_fitted's choices is worth, on a shape where it should matter."""
 
-import dataclasses
 import functools
 import statistics
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 
 from warpbench.card import Card
-from warpbench.studies.ablation import Edits, edited
-from warpbench.studies.gemm_variants import FIRST
+from warpbench.studies.ablation import Edits
+from warpbench.studies.gemm_variants import FIRST, Change
 from warpbench.suite import Suite
 from warpbench.suites.matmul import GELU, MATMUL
 from warpbench.timer import Contestant
@@ -18,8 +16,7 @@ from warpbench.tune import Task, inputs_for, with_plan
 from warpbook.check import compare
 from warpbook.check.checker import in_float64
 from warpbook.ops.matmul import OPERATOR
-from warpbook.ops.matmul.fitted import Plan, using
-from warpbook.ops.matmul.product import multiply
+from warpbook.ops.matmul.fitted import Plan
 
 OneTile = functools.partial(Plan, one_tile=True)
 
@@ -44,16 +41,6 @@ class Edited(NamedTuple):
 
     plan: Plan
     edits: Edits
-
-    def function(self) -> Callable[..., torch.Tensor]:
-        code = edited("matmul", "wgmma_one_tile", self.edits)
-        kernel = dataclasses.replace(OPERATOR["wgmma_one_tile"], code=code)
-
-        def call(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-            with using(self.plan):
-                return multiply(kernel, a, b, None, None)
-
-        return call
 
 
 class Race(NamedTuple):
@@ -148,7 +135,7 @@ def _run(race: Race, card: Card) -> dict[str, float]:
     contestants = {"baseline": Contestant(suite.baselines[0].function, inputs)}
     for name, plan in race.plans.items():
         if isinstance(plan, Edited):
-            function = plan.function()
+            function = Change(plan.plan, plan.edits)
         else:
             function = with_plan(plan, "wgmma_fitted", **suite.options)
         contestants[name] = Contestant(function, inputs)

@@ -84,10 +84,8 @@ def _at_one_clock(contestants: dict[str, Contestant], card: Card) -> dict[str, f
 def _run(race: Race, card: Card) -> dict[str, Any]:
     changes = {name: Change(*arguments) for name, arguments in race.changes.items()}
     contestants = line_up(MATMUL, race.shape, changes, card)
-    figures, cycles = (
-        at_the_power_limit(contestants, card),
-        _at_one_clock(contestants, card),
-    )
+    figures = at_the_power_limit(contestants, card)
+    cycles = _at_one_clock(contestants, card)
     return {
         name: {**found, "ratio_at_one_clock": round(cycles[name], 4)}
         for name, found in figures.items()

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import torch
+
 from warpbench.card import Card
 from warpbench.studies.gemm_variants import (
     EVICT_C,
@@ -12,8 +14,9 @@ from warpbench.studies.gemm_variants import (
     line_up,
 )
 from warpbench.suites.matmul import AWKWARD, MATMUL
+from warpbench.tune import Task
 from warpbook.ops.matmul import OPERATOR
-from warpbook.ops.matmul.fitted import Job, Plan, candidates
+from warpbook.ops.matmul.fitted import Plan, candidates
 from warpbook.runtime import target
 
 HALF = 113 * 1024  # bytes of shared memory, with which two blocks fit an SM
@@ -60,8 +63,8 @@ def study(card: Card) -> dict[str, Any]:
     OPERATOR["wgmma_fitted"].require_arch(card.arch)
     figures: dict[str, Any] = {}
     for shape in AWKWARD:
-        m, n, k = MATMUL.parse(shape).sizes
-        plan = candidates("wgmma_fitted", Job(1, m, n, k), target(card.device))[0]
+        job = Task(MATMUL, MATMUL.parse(shape), torch.bfloat16).job
+        plan = candidates("wgmma_fitted", job, target(card.device))[0]
         contestants = line_up(MATMUL, shape, changes_to(plan), card)
         # Each race warms the card up for the next.
         figures[shape] = at_the_power_limit(
