@@ -29,10 +29,11 @@ class Plan(NamedTuple):
 def choose_plan(a: Quantized, b: Quantized) -> Plan:
     by_column = is_by_column(b)
     stepwise = a.scales.shape[1] > 1 or not (by_column or b.scales.numel() == 1)
-    job, sms = fitted.Job(1, a.shape[0], *b.shape), target(a.device).sms  # type: ignore[arg-type]
+    (m, k), n = a.shape, b.shape[0]
+    job, sms = fitted.Job(1, m, n, k), target(a.device).sms
 
-    def waves(tile: Tile, **cluster: int) -> int:
-        return fitted.Plan(tile.m, tile.n, **cluster).waves(job, sms)  # type: ignore[arg-type]
+    def waves(tile: Tile, down: int = 1, deep: int = 1) -> int:
+        return fitted.Plan(tile.m, tile.n, down=down, deep=deep).waves(job, sms)
 
     # Narrow tiles cost more for each output, but may leave fewer SMs idle.
     if job.m > WIDE.m and 1.6 * waves(WIDE, down=2) < waves(NARROW):

@@ -1,6 +1,7 @@
 // The shared memory between producers and consumers, and each side's hold on it.
 #pragma once
 #include "loads.cuh"
+#include "uniform.cuh"
 
 // A ring for K, or one for V.
 template <typename T, typename Tile>
@@ -76,9 +77,6 @@ struct QuerySlots {
     });
   }
 };
-
-// Tells the compiler that a warp agrees on x, which may then be a uniform register.
-__device__ inline int warp_uniform(int x) { return __shfl_sync(~0u, x, 0); }
 
 // This warp's share of its consumer's job. A job with more fields has an overload.
 __device__ inline Job warp_share(const Job& job) {

@@ -3,6 +3,7 @@
 #pragma once
 #include "common.cuh"
 #include "hopper/schedule.cuh"
+#include "uniform.cuh"
 
 struct JobRing {
   Job jobs[2];
@@ -33,6 +34,3 @@ struct JobRing {
     }
   }
 };
-
-// Tells the compiler that a warp agrees on x, which may then be a uniform register.
-__device__ inline int warp_uniform(int x) { return __shfl_sync(~0u, x, 0); }
