@@ -1,6 +1,7 @@
 """The checker must reject each of these wrong implementations of `2 * x`."""
 
 import ctypes
+import time
 
 import pytest
 import torch
@@ -121,10 +122,12 @@ def test_running_out_of_memory_is_never_a_pass(gpu_only, device):
 
 
 @pytest.mark.gpu
-def test_work_on_another_stream_is_rejected(device):
+@pytest.mark.parametrize("host_seconds", [0, 0.01])
+def test_work_on_another_stream_is_rejected(device, host_seconds):
     elsewhere = torch.cuda.Stream()
 
     def escaped(x):
+        time.sleep(host_seconds)
         out = output(x)
         torch.cuda.default_stream().synchronize()
         with torch.cuda.stream(elsewhere):

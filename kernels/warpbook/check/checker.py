@@ -18,6 +18,7 @@ from warpbook.ops.quantized import Quantized
 from warpbook.runtime.memory import allocating_with
 
 SLOW_WORK_CYCLES = 2_000_000  # about a millisecond
+SLOWER = (1, 8, 64)  # multiples of that, for a host that is slower still
 
 # "limit": wrong, as the kernel declares that it must be on this case.
 # "refused": outside the constraints of a named kernel.
@@ -91,7 +92,9 @@ def check_function(
             trial.guarded_call(seed)
     if device.type == "cuda":
         with _blamed_on("On a side stream: "):
-            trial.on_side_stream(seed=0)
+            for times in SLOWER:
+                if trial.on_side_stream(times * SLOW_WORK_CYCLES) or synchronises:
+                    break
         if not synchronises:
             with _blamed_on("In a CUDA graph, replayed with new values: "):
                 trial.in_graph(seed=1)
@@ -198,15 +201,23 @@ class _Trial:
         outputs.verify()
         self._judge(results, seed)
 
-    def on_side_stream(self, seed: int) -> None:
-        """The values arrive late, so work on any other stream reads the old ones."""
+    def on_side_stream(self, cycles: int) -> bool:
+        """The values arrive late, so work on any other stream reads the old ones.
+
+        False if they arrived before the call returned: then a pass proves nothing.
+        """
+        self.load(seed=1)
         torch.cuda.synchronize()
         with torch.cuda.stream(_side_stream(torch.cuda.current_device())):
-            torch.cuda._sleep(SLOW_WORK_CYCLES)
-            self.load(seed)
-            results = tuple(result.clone() for result in self.call())
+            torch.cuda._sleep(cycles)
+            delay = torch.cuda.current_stream().record_event()
+            self.load(seed=0)
+            results = self.call()
+            in_time = not delay.query()
+            results = tuple(result.clone() for result in results)
         torch.cuda.synchronize()
-        self._judge(results, seed)
+        self._judge(results, seed=0)
+        return in_time
 
     def in_graph(self, seed: int) -> None:
         graph = torch.cuda.CUDAGraph()
