@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from warpbook.check import CheckError, check_function, check_kernel, compare
+from warpbook.check.checker import IDLE_BYTES
 from warpbook.ops import operator
 from warpbook.ops.cases import Case
 from warpbook.runtime import empty
@@ -137,3 +138,14 @@ def test_work_on_another_stream_is_rejected(device, host_seconds):
 
     with pytest.raises(CheckError, match="side stream"):
         check_function(escaped, double, CASE, torch.float16, device)
+
+
+@pytest.mark.gpu
+def test_checks_do_not_pile_up_their_graphs_memory(device):
+    op = operator("add")
+    torch.cuda.empty_cache()
+    before = torch.cuda.memory_reserved(device)
+    for _ in range(200):  # each graph takes 2 MiB at the least
+        outcome = check_kernel(op, None, op.cases[0], torch.float16, device)
+        assert outcome.status == "passed"
+    assert torch.cuda.memory_reserved(device) <= max(before, IDLE_BYTES)

@@ -20,6 +20,7 @@ OP, KERNEL = "block_sparse_attention", "wgmma"
 METHOD = Method(warm_up=0.1, rounds=1)
 STRIDED = (("index = gridDim.x + atomicAdd(claimed, 1);", "index += gridDim.x;"),)
 UNSORTED = (("list_of(lists, batch, head, place * BLOCK).stand_in", "place"),)
+HALF_BUNDLES = (("BUNDLE_JOBS = 512", "BUNDLE_JOBS = 256"),)
 
 
 def block_variant(edits: Edits) -> Callable[..., torch.Tensor]:
@@ -47,6 +48,8 @@ def study(card: Card) -> dict[str, Any]:
         "unsorted": _duel(UNSORTED, even, card),
         "unsorted_and_strided": _duel(UNSORTED + STRIDED, even, card),
         "unsorted_on_skewed": _duel(UNSORTED, skewed, card),
+        "half_bundles": _duel(HALF_BUNDLES, even, card),
+        "half_bundles_on_causal": _duel(HALF_BUNDLES, (q, k, v, mask, True), card),
     }
 
 

@@ -19,6 +19,7 @@ from warpbook.runtime.memory import allocating_with
 
 SLOW_WORK_CYCLES = 2_000_000  # about a millisecond
 SLOWER = (1, 8, 64)  # multiples of that, for a host that is slower still
+IDLE_BYTES = 2**28  # the most GPU memory to keep from one check to the next
 
 # "limit": wrong, as the kernel declares that it must be on this case.
 # "refused": outside the constraints of a named kernel.
@@ -67,8 +68,8 @@ def check_kernel(
         status: Status = "skipped" if case.gpu_only else "failed"
         return Outcome(status, "The GPU ran out of memory.")
     finally:
-        if case.gpu_only:  # a graph's memory is not reused until this
-            torch.cuda.empty_cache()
+        if device.type == "cuda" and torch.cuda.memory_reserved(device) > IDLE_BYTES:
+            torch.cuda.empty_cache()  # a graph's memory is not reused until this
     if must_fail:
         return Outcome("failed", "This case should show the kernel's declared limit.")
     return Outcome("passed", error=error)

@@ -26,8 +26,6 @@ template <typename Tile>
 struct ListedWork {
   static constexpr unsigned PER_BLOCK = BLOCK / Tile::KEYS;
   static_assert(BLOCK % Tile::KEYS == 0 && BLOCK == Tile::ROWS);
-  // Neighbours read different blocks, so L2 must hold all of a bundle's K and V.
-  static constexpr unsigned BUNDLE_JOBS = 256;
   using Job = ListedJob;
   Heads<int> lists;
   int key_count;
@@ -36,8 +34,7 @@ struct ListedWork {
 
   // [start:job]
   __device__ Job job(unsigned index) const {
-    const unsigned heads = lists.batches * lists.heads;
-    const auto [flat, place] = place_of<BUNDLE_JOBS>(index, heads, lists.rows);
+    const auto [flat, place] = place_of(index, lists.batches * lists.heads, lists.rows);
     const int batch = flat / lists.heads, head = flat % lists.heads;
     const int top = list_of(lists, batch, head, place * BLOCK).stand_in * BLOCK;
     const BlockList& list = list_of(lists, batch, head, top);

@@ -36,7 +36,7 @@ struct Plan {
   // For an index below tiles * heads. A sequence's jobs are neighbours.
   __device__ Task job(unsigned index, unsigned heads) const {
     const auto [sequence, start, count, number] = entries()[index / heads];
-    const auto [head, tile] = place_of<512>(index - start * heads, heads, count);
+    const auto [head, tile] = place_of(index - start * heads, heads, count);
     return {sequence, head, tile, count};
   }
 };
