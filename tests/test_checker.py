@@ -1,7 +1,9 @@
 """The checker must reject each of these wrong implementations of `2 * x`."""
 
 import ctypes
+import gc
 import time
+import weakref
 
 import pytest
 import torch
@@ -149,3 +151,25 @@ def test_checks_do_not_pile_up_their_graphs_memory(device):
         outcome = check_kernel(op, None, op.cases[0], torch.float16, device)
         assert outcome.status == "passed"
     assert torch.cuda.memory_reserved(device) <= max(before, IDLE_BYTES)
+
+
+@pytest.mark.parametrize("ends", [None, 2])
+def test_a_check_frees_its_inputs_without_the_garbage_collector(ends):
+    """The largest cases fill a card, so the next one must find it empty."""
+    made = []
+
+    def make(data):
+        x = data.normal(8, 16)
+        made.append(weakref.ref(x))
+        return (x,)
+
+    def right(x):
+        return torch.mul(x, 2, out=output(x))
+
+    case = Case("any", make, ends=ends)
+    gc.disable()
+    try:
+        check_function(right, double, case, torch.float16, torch.device("cpu"))
+        assert made and all(ref() is None for ref in made)
+    finally:
+        gc.enable()

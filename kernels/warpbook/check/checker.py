@@ -119,15 +119,19 @@ def _check_ends(
     if any(result.isnan().any() for result in results):
         raise CheckError("The result holds NaN. Outputs start as NaN: was all written?")
 
-    def cut(value: Any) -> Any:
-        if isinstance(value, Quantized) and value.shape[:1] == args[0].shape[:1]:
-            return replace(value.map(cut), shape=(2 * ends, *value.shape[1:]))
-        if torch.is_tensor(value) and value.shape[:1] == args[0].shape[:1]:
-            return torch.cat([value[:ends], value[-ends:]])
-        return value
-
+    cut = functools.partial(_ends_of, rows=args[0].shape[:1], ends=ends)
     expected = reference(*in_float64(tuple(map(cut, args))), **case.options)
     return compare(tuple(map(cut, results)), expected, 0 if case.exact else tolerance)
+
+
+def _ends_of(value: Any, rows: tuple[int, ...], ends: int) -> Any:
+    """The first and last rows of whatever has that many. Anything else stays whole."""
+    if isinstance(value, Quantized) and value.shape[:1] == rows:
+        cut = value.map(lambda tensor: _ends_of(tensor, rows, ends))
+        return replace(cut, shape=(2 * ends, *value.shape[1:]))
+    if torch.is_tensor(value) and value.shape[:1] == rows:
+        return torch.cat([value[:ends], value[-ends:]])
+    return value
 
 
 @contextmanager
