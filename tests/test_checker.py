@@ -149,7 +149,7 @@ def test_checks_do_not_pile_up_their_graphs_memory(device):
     before = torch.cuda.memory_reserved(device)
     for _ in range(200):  # each graph takes 2 MiB at the least
         outcome = check_kernel(op, None, op.cases[0], torch.float16, device)
-        assert outcome.status == "passed"
+        assert outcome.status == "passed", outcome.message
     assert torch.cuda.memory_reserved(device) <= max(before, IDLE_BYTES)
 
 
