@@ -163,9 +163,6 @@ def test_a_check_frees_its_inputs_without_the_garbage_collector(ends):
         made.append(weakref.ref(x))
         return (x,)
 
-    def right(x):
-        return torch.mul(x, 2, out=output(x))
-
     case = Case("any", make, ends=ends)
     gc.disable()
     try:
