@@ -23,6 +23,7 @@ from warpbook.runtime.target import default_device, target
 SANITIZER = (
     *("compute-sanitizer", "--tool", "memcheck", "--error-exitcode", "1"),
     *("--report-api-errors", "no"),
+    *("--show-backtrace", "device"),  # the host's keeps each launch's tensors alive
     *("--launch-timeout", "0"),  # or it gives up on a slow `import torch`
     *("--kernel-name-exclude", "kns=_ZN2at"),  # torch's, which make the inputs
 )

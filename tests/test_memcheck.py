@@ -1,6 +1,7 @@
 """scripts/memcheck.py: which calls it makes. The sanitizer itself needs a GPU."""
 
 import runpy
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -52,6 +53,19 @@ def test_only_a_view_with_gaps_is_given_room(device):
     script.end_on_a_chunk([whole, view, None])
     assert [x.untyped_storage().nbytes() for x in (whole, view)] == [630, 848]
     assert view.equal(before)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not shutil.which(script.SANITIZER[0]), reason="needs the sanitizer")
+def test_a_launch_under_the_sanitizer_frees_its_tensors():
+    program = (
+        "import torch, warpbook, weakref\n"
+        "out = weakref.ref(warpbook.relu(torch.zeros(8, device='cuda')))\n"
+        "assert out() is None"
+    )
+    command = [*script.SANITIZER, sys.executable, "-c", program]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs no GPU")
